@@ -126,6 +126,16 @@ def test_applies_that_overwrite_an_edit_and_then_adopt_its_value_leave_no_findin
     assert account.findings() == {}
 
 
+def test_a_missing_function_that_is_deployed_and_destroyed_between_two_runs_is_no_longer_missed():
+    account, function, pulumi = watched("imported Pulumi", has_trail=False)
+    function.delete(CONSOLE)
+    account.wait_for_run()
+    pulumi.deploy()
+    pulumi.destroy()
+    account.wait(EVERY_WAIT)
+    assert (account.heard(), account.findings()) == (["opened function", "resolved function"], {})
+
+
 def test_a_trusted_deploy_of_variables_just_before_somebody_changes_the_timeout():
     account, function, release = watched("trusted script")
     release.deploy({VARIABLE: "green"})

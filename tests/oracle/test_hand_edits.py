@@ -3,7 +3,7 @@
 import pytest
 
 from lambda_drift_emulator.cloud.callers import Caller
-from tests.oracle.function import CONSOLE, SCRIPT
+from tests.oracle.function import CLI, CONSOLE, SCRIPT
 from tests.oracle.settings import EXTRA_VARIABLE, RULE, TRIGGER, USUAL, VARIABLE
 from tests.oracle.stories import EVERY_WAIT, pipeline_for, watched
 
@@ -124,6 +124,31 @@ def test_a_deploy_that_is_undone_and_refreshed_while_the_history_cannot_be_read(
     account.lookups = "working"
     account.wait(EVERY_WAIT)
     assert account.findings() == {"event_sources.sqs:jobs.batch_size": ("open", "alice")}
+
+
+def test_an_edit_that_one_person_undoes_unheard_and_another_makes_again():
+    account, function, _ = watched("none", {TRIGGER: 1})
+    function.set(CONSOLE, {TRIGGER: 2})
+    account.wait(minutes=1)
+    account.events = "lost"
+    function.set(CLI, {TRIGGER: 1})
+    account.events = "on time"
+    function.set(SCRIPT, {TRIGGER: 2})
+    account.wait(EVERY_WAIT)
+    assert account.findings() == {"event_sources.sqs:jobs.batch_size": ("open", "carol")}
+
+
+def test_an_edit_that_is_undone_and_made_again_unheard_behind_a_later_write_and_slow_lookups():
+    account, function, _ = watched("none", {"timeout": 3})
+    function.set(CONSOLE, {"timeout": 60})
+    account.events, account.lookups = "lost", "slow"
+    function.set(CLI, {"timeout": 3})
+    function.set(SCRIPT, {"timeout": 60})
+    function.set(SCRIPT, {EXTRA_VARIABLE: None})
+    account.wait_for_run()
+    account.events, account.lookups = "on time", "working"
+    account.wait(EVERY_WAIT)
+    assert account.findings() == {"timeout": ("open", "carol")}
 
 
 def test_code_uploaded_after_a_stacks_update_with_no_trail_and_a_throttled_lookup():

@@ -43,6 +43,7 @@ from lambda_drift.core.settings.values import (
 
 MOST_WRITES_KEPT = 100
 WRITES_KEPT_FOR = timedelta(days=1)
+_UNDOING_GOES_UNSEEN_FOR = timedelta(hours=1)  # one that lasts longer is found by a run
 NEVER_READ = Unknown("the monitor has yet to read it", failed=True, cause=Cause.NEVER_READ)
 
 
@@ -151,9 +152,22 @@ class Record:
             if not question.is_answered:
                 inquiries |= dict.fromkeys(paths_in_question(self.desired, path), question.window)
         for path, change in self.desired.source_changes.items():
-            if self.last_known.exists and not isinstance(change.value, Unknown):
+            if (self.last_known.exists or path == EXISTENCE) and not isinstance(change.value, Unknown):
                 inquiries.setdefault(path, change.window)
-        return inquiries
+        return self._until_later_writes | inquiries
+
+    @property
+    def _until_later_writes(self) -> dict[Path, Window]:
+        """Gives the time from the making of each finding's value to the subject's last write, if that is later.
+
+        Writes in between may have been missed. If they undid the value and made it again, it has a new maker.
+        """
+        windows = {}
+        for path, finding in self.findings.items():
+            made_at = finding.drift.changed_by.at if finding.drift.changed_by else finding.seen_at
+            if self.writes and (last := self.writes[-1].at) > made_at:
+                windows[path] = Window(max(made_at, last - _UNDOING_GOES_UNSEEN_FOR), last, last)
+        return windows
 
     @property
     def outdated_reads(self) -> frozenset[Read]:
