@@ -8,9 +8,7 @@ from importlib import import_module
 import click
 
 from lambda_drift.core.errors import DriftError, described
-
-# Sources and fleets are large trees that live to the end. At Python's default, collecting is a quarter of reading them.
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+from lambda_drift.garbage import collect_rarely
 
 COMMANDS = {
     "check": "Compare live functions with their sources.",
@@ -61,7 +59,7 @@ class _Commands(click.Group):
 
         Exit code 1 means drift, so no failure may end with it, as an uncaught exception would.
         """
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        collect_rarely()
         atexit.register(gc.freeze)  # spares the collections at exit, a tenth of a second for 1,000 functions
         try:
             return super().invoke(ctx)

@@ -65,6 +65,16 @@ def _run_time(monitor: Monitor) -> timedelta:
     return min(LONGEST_RUN, monitor.config.schedule * 0.9)
 
 
+def _revised_and_others(fleet: dict[str, Record], listed: dict[str, Reading]) -> list[dict[str, Record]]:
+    """Parts the records, so that one with a new revision need not wait until a large fleet has been compared."""
+    revised = {
+        name: record
+        for name, record in fleet.items()
+        if record.version and name in listed and listed[name].revision != record.last_known.revision
+    }
+    return [revised, {name: record for name, record in fleet.items() if name not in revised}]
+
+
 @dataclass
 class _Sweep:
     monitor: Monitor
@@ -86,7 +96,7 @@ class _Sweep:
         with ThreadPoolExecutor(1) as beside:
             loading = beside.submit(self._load_fleet)
             try:
-                listed = {name: reader.from_listings(name) for name in reader.listing() if self._is_in_scope(name)}
+                listed = {name: reading for name, reading in reader.listing().items() if self._is_in_scope(name)}
             except ReadFailed as failure:
                 return self.run_record.failed(failure.unknown.reason)
             observer = Observer(monitor, self.evidence, loading.result())
@@ -94,7 +104,8 @@ class _Sweep:
             observer.fleet[name] = Record(target.function(name))
         before = dict(observer.fleet)
         self.journal.take_in_usual_events()
-        observer.observe(reader, self._quick_reads(observer, listed))
+        for records in _revised_and_others(observer.fleet, listed):
+            observer.observe(reader, self._quick_reads(records, reader))
         self._end_adoption(observer, listed)
         observer.observe(reader, self._quick_reads_of(observer, observer.review(self._names(observer))))
         roles = read_roles(monitor, self.run_record.state, self.stacks, observer.fleet.values(), self.only)
@@ -164,15 +175,15 @@ class _Sweep:
     def _is_in_scope(self, name: str) -> bool:
         return self.only is None or self.only.has(self.stacks.target.function(name))
 
-    def _quick_reads(self, observer: Observer, listed: dict[str, Reading]) -> dict[str, frozenset[Read]]:
+    def _quick_reads(self, records: dict[str, Record], reader: Reader) -> dict[str, frozenset[Read]]:
         """Gives the quick reads that the listing calls for, the most urgent first.
 
         A listing only raises suspicion: GetFunction has the last word.
         """
-        config = self.monitor.config
+        config, listed = self.monitor.config, reader.listing()
         changed: dict[str, frozenset[Read]] = {}
         others: dict[str, frozenset[Read]] = {}
-        for name, record in observer.fleet.items():
+        for name, record in records.items():
             if record.damage:
                 continue
             if name not in listed and (record.is_gone or record.excluded):
@@ -186,7 +197,9 @@ class _Sweep:
             elif record.excluded:
                 if self._may_be_in_view(record, listed[name]):
                     changed[name] = QUICK_READS
-            elif planning.has_changed(record, listed[name]) or not config.watches(name, record.last_known.tags):
+            elif not config.watches(name, record.last_known.tags) or planning.has_changed(
+                record, reader.from_listings(name)
+            ):
                 (changed if record.version else others)[name] = QUICK_READS
             elif reads := self._wanted_reads(record) & QUICK_READS:
                 others[name] = reads
