@@ -131,7 +131,7 @@ class Oracle:
         changes = self.account.json("history")["changes"]
         listed = [(each["setting"], author_of(each), each["decision"]) for each in changes]
         # A file can be replaced before a run reads it. Nothing then sets its script's writes apart from a person's.
-        unclear = ("no drift", "deployed") if self.truth.may_have_alerted(EXISTENCE) else ("no drift",)
+        unclear = ("no drift", "deployed", "superseded") if self.truth.may_have_alerted(EXISTENCE) else ("no drift",)
         kept = [entry for entry in listed if not (isinstance(self.pipeline, File) and entry[2] in unclear)]
         kept = [entry for entry in kept if not self._may_name_an_earlier_writer(setting_of(entry[0]))]
         _require(all(author in (None, *_PEOPLES_ROLES) for _, author, _ in kept), "History blames no deploy", listed)

@@ -26,7 +26,9 @@ class Truth:
         """Gives the roles of the value's maker and of the people who wrote it again. An attachment can have several."""
         writes, maker = self._writes, self._function.maker(setting)
         since = writes if setting in ATTACHMENTS or maker not in writes else writes[writes.index(maker) :]
-        if setting in VARIABLES and not maker.sent <= set(VARIABLES):  # a certain writer outranks a possible one
+        # A certain writer outranks a possible one. And a deploy's value that was read as a person's keeps that author.
+        was_deployed_so = self.is_blurred(setting) and maker.changed[setting] in self._deployed_values(setting)[1:]
+        if setting in VARIABLES and (was_deployed_so or not maker.sent <= set(VARIABLES)):
             return {write.by.role for write in writes if write.is_by_hand and write.sent & set(VARIABLES)}
         if setting in VARIABLES:  # no request shows that it had another value in between
             since = [*since, *(write for write in writes if (setting, maker.changed[setting]) in write.changed.items())]

@@ -18,8 +18,9 @@ from lambda_drift.core.desired.situation import Situation
 from lambda_drift.core.desired.state import Desired
 from lambda_drift.core.identity import FunctionId, Target
 from lambda_drift.core.live.reading import Reading
-from lambda_drift.core.settings.catalogue import EventName, events_behind
+from lambda_drift.core.settings.catalogue import SETTINGS, EventName, events_behind
 from lambda_drift.core.settings.selection import selects
+from lambda_drift.core.settings.shapes import Records
 from lambda_drift.core.settings.values import Path
 from lambda_drift.workflows.session import Session
 
@@ -156,7 +157,8 @@ def _are_makers_known(declared: Desired, reading: Reading, paths: Sequence[Path]
         if ruling.maker is None:
             return False
         # A call that writes a whole function, record or group also fits a value that a later call has put back.
-        puts_a_record = len(path) > 2 and not ruling.maker.operation.startswith("Update")
+        is_of_a_record = len(path) > 1 and isinstance(SETTINGS[path[0]].shape, Records)
+        puts_a_record = is_of_a_record and not ruling.maker.operation.startswith("Update")
         writes_everything = ruling.maker.creates or ruling.maker.effect.edits or puts_a_record
         is_plain_edit = ruling.is_final and ruling.answer == "hand edit" and not writes_everything
         events = events_behind(reading.function.name, path)

@@ -156,7 +156,8 @@ def _replace_records(state: Played, setting: str, handle: str, records: list[Val
     shape = SETTINGS[setting].shape
     assert isinstance(shape, Records) and shape.key
     for path in state.handles.pop(handle, ()):
-        if not any(path in paths for paths in state.handles.values()):  # two statements can say the same
+        # Two statements can say the same. But a record that is gone may still have the handle of an earlier one.
+        if value_at(state.settings, path) is None or not any(path in paths for paths in state.handles.values()):
             state.put(path, None)
     paths = []
     for record in (other for other in records if not isinstance(other, Unknown)):

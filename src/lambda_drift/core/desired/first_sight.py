@@ -188,9 +188,14 @@ class FirstSight:
 
     @cached_property
     def _writes(self) -> list[Write]:
-        """Gives the writes since the function was last created, oldest first."""
+        """Gives the writes since the function was last created, oldest first.
+
+        Where that creation is not known yet, they begin after the deletion before it.
+        """
         writes = [write for write in self.attribution.in_order if write.at <= self.window.until]
-        return writes[max((index for index, write in enumerate(writes) if write.creates), default=0) :]
+        creations = (index for index, write in enumerate(writes) if write.creates)
+        after_deletions = (index + 1 for index, write in enumerate(writes) if write.deletes)
+        return writes[max((0, *creations, *after_deletions)) :]
 
     @cached_property
     def _as_last_deployed(self) -> tuple[Tree, list[Path]]:

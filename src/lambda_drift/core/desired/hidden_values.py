@@ -14,7 +14,17 @@ def on_hidden_value(case: Case, suspects: Suspects, rulings: list[Ruling], if_un
 
     A certain writer outranks a possible one, and a deploy that may have written the value back clears nobody.
     """
-    rulings = _since_the_sources_own_write(case, rulings)
+    latest = _since_the_sources_own_write(case, rulings)
+    ruling = _weighed(case, suspects, latest, if_unknown)
+    earlier_edits = [edit for edit in _certain(case, rulings) if edit.answer == "hand edit" and edit not in latest]
+    # An update of other settings gives a secret a new expression too, and need not have written the variables.
+    if ruling.answer == "deploy" and earlier_edits and not _certain(case, latest):
+        reason = f"CloudTrail hides whether a deploy wrote it, or {_names(earlier_edits)}."
+        return Ruling("unverified", reason, ruling.maker, has_rival_makers=True)
+    return ruling
+
+
+def _weighed(case: Case, suspects: Suspects, rulings: list[Ruling], if_unknown: Ruling) -> Ruling:
     edits = [ruling for ruling in rulings if ruling.answer == "hand edit"]
     if certain_edits := _certain(case, edits):
         return _on_certain_edits(case, certain_edits, edits, suspects)

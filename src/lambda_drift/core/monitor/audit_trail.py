@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from lambda_drift.core.cloudtrail.author import DEPLOY_TOOLS, Author
 from lambda_drift.core.identity import FunctionId
 from lambda_drift.core.monitor.history import Coverage, Decision, Entry
+from lambda_drift.core.settings.fingerprints import SECRET_SETTINGS
 from lambda_drift.core.settings.shapes import Severity
 from lambda_drift.core.settings.values import EXISTENCE, Path, Unknown, Value, overlap
 
@@ -116,9 +117,14 @@ def _with_writes(changes: list[OutsideChange], entries: list[Entry]) -> list[Out
             declared[entry.function].append(entry)
     # The latest first, since of several late writes the last one made the value that was found.
     writes = sorted((entry for entry in entries if entry.event == "write"), key=_made_at, reverse=True)
+    writes_by_function: dict[FunctionId | None, list[Entry]] = defaultdict(list)
+    for write in writes:
+        writes_by_function[write.function].append(write)
     unmatched, of_existence = [], defaultdict(list)
     for write in writes:
-        if write.function is None or write.author is None or _credit(write, write.author, by_function[write.function]):
+        if write.function is None or write.author is None:
+            continue
+        if _credit(write, write.author, by_function[write.function], writes_by_function[write.function]):
             continue
         if not any(_declares(update, write) for update in declared[write.function]):
             unmatched.append(replace(_outside_change(write, write.function), reason=write.reason, decision="no drift"))
@@ -136,20 +142,33 @@ def _is_part_of(change: OutsideChange, deploys: Iterable[Author]) -> bool:
     )
 
 
-def _credit(write: Entry, author: Author, changes: list[OutsideChange]) -> bool:
+def _credit(write: Entry, author: Author, changes: list[OutsideChange], writes: list[Entry]) -> bool:
     """Enters the author in the change that the write made or ended, if there is one. Its event can have come late."""
     related = [(index, change) for index, change in enumerate(changes) if overlap(change.path, write.path)]
     if any(change.author == author for _, change in related):
         return True
     for index, change in related:
-        if change.author is None and author.at <= change.detected_at <= write.at:
-            changes[index] = replace(change, author=author)
+        if change.author is None and _may_have_made(write, change):
+            if not _has_rival_makers(change, writes):
+                changes[index] = replace(change, author=author)
             return True
         is_in_its_time = change.resolved_at and change.detected_at - _SAME_MOMENT <= author.at <= change.resolved_at
         if change.decision == "restored" and is_in_its_time and change.decided_by in ("", author.principal):
             changes[index] = replace(change, decided_by=author.principal)
             return True
     return False
+
+
+def _may_have_made(write: Entry, change: OutsideChange) -> bool:
+    """Tells whether the write was made before the change was found, and was not known until then."""
+    return overlap(change.path, write.path) and _made_at(write) <= change.detected_at <= write.at
+
+
+def _has_rival_makers(change: OutsideChange, writes: list[Entry]) -> bool:
+    """Tells whether several principals may have made a value that CloudTrail hides."""
+    if change.path[0] not in SECRET_SETTINGS:
+        return False
+    return len({write.author.principal for write in writes if write.author and _may_have_made(write, change)}) > 1
 
 
 def _made_at(write: Entry) -> datetime:

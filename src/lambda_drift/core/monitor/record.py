@@ -184,6 +184,7 @@ class Record:
             self._as_unverified_finding(path, question, config)
             for path, question in self.desired.questions.items()
             if question.is_unverified and path not in self.findings
+            if self.last_known.exists is not False or path == EXISTENCE
             if not is_ignored(path, config.ignores_for(self.function.name, today, self.used_by))
         ]
 
