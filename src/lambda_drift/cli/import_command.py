@@ -8,7 +8,7 @@ from lambda_drift.cli.expected import loader_for
 from lambda_drift.cli.options import Setup, with_setup
 from lambda_drift.reports.commands.changes import import_json, import_text
 from lambda_drift.workflows.commands.import_sources import import_sources
-from lambda_drift.workflows.sources.following import terraform_hints_of
+from lambda_drift.workflows.sources.followed_objects import terraform_hints_of
 
 
 @click.command("import")

@@ -9,7 +9,7 @@ from lambda_drift.core.settings.reads import QUICK_READS
 from lambda_drift.services.lambda_.reader import Reader, Request
 from lambda_drift.workflows.monitoring.evidence import Evidence
 from lambda_drift.workflows.monitoring.observer import Observer
-from lambda_drift.workflows.sources.following import Stacks
+from lambda_drift.workflows.sources.followed_stacks import Stacks
 from lambda_drift_emulator.cloud import Fault
 from tests.workflows.monitoring.world import HOME, ROLE, SLACK
 

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from lambda_drift.workflows.sources import following
+from lambda_drift.workflows.sources import followed_objects
+from lambda_drift.workflows.sources.loading import Loader
 from tests.workflows.monitoring.deploys import CODE, deploy, desired_file, function, state
 from tests.workflows.monitoring.world import HOME
 
@@ -260,12 +261,12 @@ def test_a_state_whose_reading_killed_its_handler_is_known_by_no_message(world, 
     world.configure("sources: [s3://states/shop.tfstate]")
 
     def changed():
-        return following.changed_objects(world.monitor, [HOME])
+        return followed_objects.changed_objects(world.monitor, [HOME])
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
         patch.setattr(following, "_UNFINISHED", "As another release words it.")
-        patch.setattr(following.Loader, "from_object", lambda *_: sys.exit())
-        following.follow_object(world.monitor, *changed(), [HOME])
+        patch.setattr(Loader, "from_object", lambda *_: sys.exit())
+        followed_objects.follow_object(world.monitor, *changed(), [HOME])
     assert [source.may_crash for source in changed()] == [True]
     world.run()
     assert changed() == []

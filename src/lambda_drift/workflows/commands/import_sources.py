@@ -22,7 +22,7 @@ from lambda_drift.core.settings.values import (
 from lambda_drift.reports.wording import some_of
 from lambda_drift.workflows.monitor import Monitor
 from lambda_drift.workflows.sources.expectations import by_function, only_subjects, placed
-from lambda_drift.workflows.sources.following import IMPORTED
+from lambda_drift.workflows.sources.followed_objects import IMPORTED
 from lambda_drift.workflows.sources.foreign_keys import under_the_monitors_key
 from lambda_drift.workflows.sources.storing import SourceStore
 

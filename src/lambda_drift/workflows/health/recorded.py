@@ -23,7 +23,7 @@ from lambda_drift.reports.wording import counted, duration_text, time_text
 from lambda_drift.services.table.items import format_mismatch
 from lambda_drift.workflows.health.advice import KEY_POLICY, log_command
 from lambda_drift.workflows.monitor import Monitor
-from lambda_drift.workflows.sources.following import IMPORTED, S3
+from lambda_drift.workflows.sources.followed_objects import IMPORTED, S3
 
 _AFTER_A_RUN = "Look again after the next run."
 

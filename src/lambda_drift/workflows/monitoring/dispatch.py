@@ -15,7 +15,7 @@ from lambda_drift.workflows.monitoring.rebuilding import target_state
 from lambda_drift.workflows.monitoring.run_queue import queue_runs
 from lambda_drift.workflows.monitoring.welcome import welcome_channels
 from lambda_drift.workflows.session import side_by_side
-from lambda_drift.workflows.sources.following import changed_objects, follow_object
+from lambda_drift.workflows.sources.followed_objects import changed_objects, follow_object
 
 
 def dispatch(monitor: Monitor, sources_deadline: datetime) -> None:

@@ -24,7 +24,8 @@ from lambda_drift.workflows.monitoring.readers import new_reader
 from lambda_drift.workflows.monitoring.rebuilding import target_state
 from lambda_drift.workflows.monitoring.second_look import come_back_when_settled
 from lambda_drift.workflows.session import side_by_side
-from lambda_drift.workflows.sources.following import Stacks, StacksOfAccount, follow_changed_objects
+from lambda_drift.workflows.sources.followed_objects import follow_changed_objects
+from lambda_drift.workflows.sources.followed_stacks import Stacks, StacksOfAccount
 
 _OWN_QUOTA = frozenset({Read.LISTING, Read.FUNCTION})
 _TURN = timedelta(seconds=30)

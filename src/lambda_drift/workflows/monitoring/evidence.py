@@ -13,7 +13,7 @@ from lambda_drift.core.runs.states import TargetState
 from lambda_drift.core.settings.catalogue import EventName, events_behind
 from lambda_drift.core.settings.values import Path
 from lambda_drift.workflows.monitor import Monitor
-from lambda_drift.workflows.sources.following import Stacks
+from lambda_drift.workflows.sources.followed_stacks import Stacks
 
 _LONGEST_SEARCH = timedelta(seconds=60)  # about 5,000 writes
 

@@ -19,7 +19,7 @@ from lambda_drift.workflows.monitor import Monitor
 from lambda_drift.workflows.monitoring.evidence import Evidence
 from lambda_drift.workflows.monitoring.readers import AnyReader, new_reader
 from lambda_drift.workflows.monitoring.rebuilding import rebuilt_records
-from lambda_drift.workflows.sources.following import Stacks
+from lambda_drift.workflows.sources.followed_stacks import Stacks
 
 _log = logging.getLogger("lambda-drift")
 

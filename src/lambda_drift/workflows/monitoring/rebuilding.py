@@ -12,7 +12,8 @@ from lambda_drift.core.monitor.record import Record
 from lambda_drift.core.runs.states import SourceState, TargetState
 from lambda_drift.workflows.monitor import Monitor
 from lambda_drift.workflows.session import side_by_side
-from lambda_drift.workflows.sources.following import IMPORTED, S3, Stacks
+from lambda_drift.workflows.sources.followed_objects import IMPORTED, S3
+from lambda_drift.workflows.sources.followed_stacks import Stacks
 
 _REMEDIES: dict[Target | str, str] = {S3: "the next run rebuilds it from {}", IMPORTED: "import {} again to rebuild it"}
 

@@ -29,7 +29,7 @@ from lambda_drift.workflows.monitoring.rebuilding import announce_second_adoptio
 from lambda_drift.workflows.monitoring.run_journal import search_for_trusted_deploys_of_roles
 from lambda_drift.workflows.monitoring.second_look import come_back_when_settled
 from lambda_drift.workflows.session import side_by_side
-from lambda_drift.workflows.sources.following import Stacks, StacksOfAccount
+from lambda_drift.workflows.sources.followed_stacks import Stacks, StacksOfAccount
 
 _LONGEST_RUN = timedelta(minutes=5)
 _LONGEST_WAIT = timedelta(minutes=1)

@@ -26,7 +26,7 @@ from lambda_drift.workflows.monitoring.rebuilding import is_named_by_a_source, t
 from lambda_drift.workflows.monitoring.role_run import read_roles
 from lambda_drift.workflows.monitoring.run_journal import RunJournal
 from lambda_drift.workflows.monitoring.run_record import RunRecord
-from lambda_drift.workflows.sources.following import Stacks
+from lambda_drift.workflows.sources.followed_stacks import Stacks
 
 LONGEST_RUN = timedelta(minutes=13)
 WIND_DOWN = timedelta(seconds=90)
