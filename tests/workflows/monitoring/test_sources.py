@@ -264,7 +264,7 @@ def test_a_state_whose_reading_killed_its_handler_is_known_by_no_message(world, 
         return followed_objects.changed_objects(world.monitor, [HOME])
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(following, "_UNFINISHED", "As another release words it.")
+        patch.setattr(followed_objects, "_UNFINISHED", "As another release words it.")
         patch.setattr(Loader, "from_object", lambda *_: sys.exit())
         followed_objects.follow_object(world.monitor, *changed(), [HOME])
     assert [source.may_crash for source in changed()] == [True]
