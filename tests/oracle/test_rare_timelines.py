@@ -10,6 +10,17 @@ RARE = {
     "a secret is edited, and a stack updates another setting before we have read it": Timeline(
         "stack", (Edit("console", {SECRET: 3}), Deploy({"memory_size": 2048})), has_trail=False, history_lag=14
     ),
+    "a deploy that replaced one edit is undone by another, while the history can't be read": Timeline(
+        "Terraform in S3",
+        (
+            Edit("console", {VARIABLE: "blue"}),
+            Lookups("throttled"),
+            Deploy({VARIABLE: "green"}),
+            Edit("script", {VARIABLE: "red"}),
+        ),
+        at_first={VARIABLE: "red"},
+        has_trail=False,
+    ),
     "an edit from before a function's deletion says nothing of the next function": Timeline(
         "Pulumi in S3",
         (Edit("cli", {SECRET: 1}), Destroy(minutes=0), Wait(minutes=25), Deploy({})),

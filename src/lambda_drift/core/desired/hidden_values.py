@@ -56,8 +56,8 @@ def _on_certain_edits(case: Case, certain: Sequence[Ruling], edits: Sequence[Rul
     is_by_person = any(edit.is_final for edit in updates)  # only a person's write is final at once
     ruling = _as_one_edit(certain if is_by_person else edits)
     if suspects.misses_a_write and not case.is_ledger_complete:
-        reason = f"{_names(certain)} wrote variables outside a deploy, and a further write's author is not known."
-        return Ruling("hand edit", reason, has_rival_makers=True)
+        known = f"{_names(certain)} wrote variables outside a deploy" if is_by_person else "No source explains it"
+        return Ruling("hand edit", f"{known}, and a further write's author is not known.", has_rival_makers=True)
     return replace(ruling, is_final=case.is_ledger_complete)
 
 

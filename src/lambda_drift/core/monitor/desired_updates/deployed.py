@@ -107,7 +107,7 @@ def _with_replaced_copies(desired: Desired, sightings: Sightings) -> Desired:
         if (finding := sightings.record.findings.get(path)) and same_value(finding.drift.live, change.value):
             continue
         as_copied = attribution.of_settings(with_value(attribution.live.settings, path, change.value))
-        sighting = Sighting(path, change.value, _window_of_copy(path, change, desired, as_copied), is_live=False)
+        sighting = Sighting(path, change.value, window_of_copy(path, change, desired, as_copied), is_live=False)
         ruling = DeployRule(desired, as_copied, sightings.situation).decide(sighting)
         # Where the state has since gone back to the live value, a second deploy is as likely as an edit.
         has_gone_back = SourcesSay(desired, attribution.live).of(path) != "something else"
@@ -128,7 +128,7 @@ def _is_undone(path: Path, change: SourceChange, desired: Desired, live: Reading
     return is_live(desired.settings) and not is_live(with_value(desired.settings, path, change.value))
 
 
-def _window_of_copy(path: Path, change: SourceChange, desired: Desired, attribution: Attribution) -> Window:
+def window_of_copy(path: Path, change: SourceChange, desired: Desired, attribution: Attribution) -> Window:
     """Gives the time in which a state's value was made. An apply saves what it wrote, whoever writes after it."""
     last_update = nearest(desired.provenances, path)
     since = last_update.at if last_update else None

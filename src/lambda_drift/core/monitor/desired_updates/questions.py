@@ -10,6 +10,7 @@ from lambda_drift.core.desired.rule import DeployRule
 from lambda_drift.core.desired.ruling import Ruling, Sighting
 from lambda_drift.core.desired.situation import Situation
 from lambda_drift.core.desired.state import Desired, Provenance, Question, Replaced
+from lambda_drift.core.monitor.desired_updates.deployed import window_of_copy
 from lambda_drift.core.monitor.sightings import Sightings
 from lambda_drift.core.settings.diff import same_value
 from lambda_drift.core.settings.values import EXISTENCE, Path, nearest, value_at, with_value
@@ -70,7 +71,11 @@ def _ruling_on(path: Path, desired: Desired, undone: Desired, question: Question
     else:
         as_it_was = attribution.of_settings(with_value(attribution.live.settings, path, value))
         is_live = same_value(value, value_at(attribution.live.settings, path))
-    return DeployRule(undone, as_it_was, sightings.situation).decide(Sighting(path, value, question.window, is_live))
+    window = question.window
+    if question.change and window.seen_at == question.change.at:
+        # Only a state has shown the value. The apply that saved it may have become known since.
+        window = window_of_copy(path, question.change, undone, as_it_was)
+    return DeployRule(undone, as_it_was, sightings.situation).decide(Sighting(path, value, window, is_live))
 
 
 def _examine_first_sight(desired: Desired, path: Path, question: Question, sightings: Sightings) -> Desired:
