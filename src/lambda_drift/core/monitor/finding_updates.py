@@ -96,7 +96,7 @@ class FindingUpdates:
             return Ending("superseded", f"The finding on {path_text(above)} takes its place.")
         if path == EXISTENCE:
             return self._ending_of_existence(finding)
-        if EXISTENCE in self._drifted and not self.record.desired.managed:
+        if path in self._unequal and EXISTENCE in self._drifted and not self.record.desired.managed:
             return Ending("superseded", f"The finding on {path_text(EXISTENCE)} takes its place.")
         if path in self._unequal:
             return Ending("ignored", "An ignore rule covers it now, or AWS itself manages it.")
