@@ -62,7 +62,8 @@ def beside_a_deployment(
 
 def take_snapshot(model: Model, folder: Path, *options: str) -> None:
     run([sys.executable, "-c", UNPACED, "snapshot", "-o", "desired.yaml", *options], environment(model), folder)
-    run([COMMAND, "check", "--quick", "desired.yaml", "--function", "*-00000"], environment(model), folder)  # compiles
+    few = [option for option in options if option.startswith("--function=")] or ["--function=*-00000"]
+    run([COMMAND, "check", "--quick", "desired.yaml", *few], environment(model), folder)  # compiles
 
 
 def timed_check(model: Model, folder: Path, functions: int, *options: str) -> Timed:
