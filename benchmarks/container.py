@@ -16,6 +16,7 @@ from multiprocessing.connection import Connection
 from typing import Any, Literal
 
 from lambda_drift.core.identity import Target
+from lambda_drift.garbage import collected_afterwards
 from lambda_drift.services.aws import Aws
 from lambda_drift.services.clock import Clock
 from lambda_drift.services.cloudtrail import Trail
@@ -160,7 +161,7 @@ class Container:
         clock.set_ahead(ahead)
         started_at, cpu = clock.seconds(), time.process_time()
         context = _Context(clock, clock.now() + timedelta(seconds=SIZES[self._handler].seconds))
-        with redirect_stdout(self._log):
+        with redirect_stdout(self._log), collected_afterwards():
             result = self._handle(self._monitor.afresh(), payload, context)
         seconds, cpu, log = clock.seconds() - started_at, time.process_time() - cpu, self._log.getvalue()
         self._log.seek(0)

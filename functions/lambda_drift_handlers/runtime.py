@@ -11,6 +11,7 @@ from aws_lambda_powertools import Logger, single_metric
 from aws_lambda_powertools.metrics import MetricUnit
 
 from lambda_drift.core.errors import DriftError, described
+from lambda_drift.garbage import collected_afterwards
 from lambda_drift.services.aws import Aws
 from lambda_drift.services.deployment import CONFIG_VARIABLE, VARIABLES, Deployment
 from lambda_drift.services.table.migrations import ITEM_FORMAT
@@ -31,7 +32,8 @@ class Context(Protocol):
 def entry_point(handle: Callable[[Monitor, Any, Context], Any]) -> Callable[[Any, Context], Any]:
     def handler(event: Any, context: Context) -> Any:
         try:
-            return handle(_deployed_monitor().afresh(), event, context)
+            with collected_afterwards():
+                return handle(_deployed_monitor().afresh(), event, context)
         except Exception as error:
             # Lambda would log the exception's own text, and its causes'.
             raise DriftError(described(error)) from None
