@@ -93,8 +93,7 @@ def _aged(snapshot: str, age: timedelta) -> str:
 
 def journal_large(folder: Path) -> Iterator[Figure]:
     """check --journal of every Lambda setting of 10,000 functions, 10 of them edited."""
-    (folder / _LAMBDA_ALONE[1]).write_text("watch: []")
-    with modelled_aws(10_000) as model:
+    with _account(folder, 10_000, is_surrounded=False) as model:
         take_snapshot(model, folder, *_LAMBDA_ALONE)
         timed = _check(model, folder, "desired.yaml", _edit_ten(model, 10_000), *_LAMBDA_ALONE)
         yield at_most("`check --journal`: every Lambda setting of 10,000 functions", timed.seconds, 120, "s")

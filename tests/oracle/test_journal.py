@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from lambda_drift.workflows.commands.journal import JournalReader
 from lambda_drift_emulator.cloud.callers import Caller
 from lambda_drift_emulator.cloud.wire import Refusal
 from lambda_drift_handlers import audit
@@ -112,6 +113,26 @@ def test_check_reads_only_what_the_history_names_and_says_until_when_that_holds(
     assert (edited["name"], "/alice/" in edited["drift"][0]["changed_by"]["principal"]) == ("fn-003", True)
     assert all(function["read_at"] < function["vouched_until"] < report["at"] for function in report["functions"])
     assert "shows no other write until" in snapshot.command("check", "desired.yaml", "--journal").output
+
+
+def test_a_long_read_does_not_search_again_for_an_author_that_the_journal_has_found(snapshot, monkeypatch):
+    snapshot.edit("fn-002", "add_permission", GRANT)  # so that the journal searches for removals too
+    snapshot.command("snapshot", "-o", "with-a-grant.yaml")
+    snapshot.clock.sleep(60)
+    snapshot.edit("fn-003", "add_permission", GRANT)
+    snapshot.clock.sleep(3600)
+    snapshot.report("check", "with-a-grant.yaml", "--journal")
+    lookups_when_brief, read_all = snapshot.calls["lookup_events"], JournalReader.read_all
+
+    def read_for_minutes(*arguments):
+        yield from read_all(*arguments)
+        snapshot.clock.sleep(120)
+
+    monkeypatch.setattr(JournalReader, "read_all", read_for_minutes)
+    report = snapshot.report("check", "with-a-grant.yaml", "--journal")
+    [grant] = [drift for function in report["functions"] for drift in function["drift"]]
+    assert "/alice/" in grant["changed_by"]["principal"]
+    assert snapshot.calls["lookup_events"] == lookups_when_brief
 
 
 def test_a_failed_lookup_vouches_for_no_snapshot_however_fresh(snapshot):

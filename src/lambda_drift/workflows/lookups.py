@@ -18,6 +18,7 @@ from lambda_drift.core.desired.situation import Situation
 from lambda_drift.core.desired.state import Desired
 from lambda_drift.core.identity import FunctionId, Target
 from lambda_drift.core.live.reading import Reading
+from lambda_drift.core.monitor.record import read_of
 from lambda_drift.core.settings.catalogue import SETTINGS, EventName, events_behind
 from lambda_drift.core.settings.selection import selects
 from lambda_drift.core.settings.shapes import Records
@@ -36,11 +37,13 @@ class Lookups:
     session: Session
     target: Target
     ledger: Ledger = field(default_factory=Ledger)
+    _created_at: datetime = field(init=False)
     _since: datetime = field(init=False)
     _examined: set[EventName] = field(default_factory=set, init=False)
 
     def __post_init__(self) -> None:
-        self._since = self.session.clock.now() - HISTORY_GOES_BACK
+        self._created_at = self.session.clock.now()
+        self._since = self._created_at - HISTORY_GOES_BACK
 
     def situation(self) -> Situation:
         return Situation(self.session.clock.now(), self.session.config, self.ledger)
@@ -103,12 +106,12 @@ class Lookups:
         def is_enough(ledger: Ledger) -> bool:
             situation = Situation(started_at, self.session.config, ledger)
             # Only the first that is still unknown is tried again for each page, so thousands cost no more than a few.
-            while remaining and _are_makers_known(*remaining[-1], situation):
+            while remaining and self._are_makers_known(*remaining[-1], situation):
                 remaining.pop()
             return not remaining or clock.now() >= started_at + PATIENCE
 
         situation = self.situation()
-        remaining[:] = [subject for subject in remaining if not _are_makers_known(*subject, situation)]
+        remaining[:] = [subject for subject in remaining if not self._are_makers_known(*subject, situation)]
         paths = {reading.function: paths for _, reading, paths in remaining}
         until = _fresh_until(started_at)
         events = {event for event in _events_behind(paths) if not self.ledger.covers([event], self._since, until)}
@@ -123,7 +126,7 @@ class Lookups:
         """Says what a report lacks, where the history could not be read to its end."""
         if self.ledger.failure:
             return [f"Authors could not be looked up: {self.ledger.failure}."]
-        until = self._since + HISTORY_GOES_BACK - HISTORY_LAGS_BY
+        until = self._created_at - HISTORY_LAGS_BY
         gaps = (gap for event in self._examined for gap in self.ledger.gaps(event, self._since, until))
         ends = [gap.end for gap in gaps if gap.end - gap.start > timedelta(minutes=1)]
         if not ends:
@@ -137,6 +140,28 @@ class Lookups:
             trail = self.session.trail(self.target)
             self.ledger = trail.search(self.ledger, dict.fromkeys(events, self._since), is_enough, functions)
 
+    def _are_makers_known(
+        self, declared: Desired, reading: Reading, paths: Sequence[Path], situation: Situation
+    ) -> bool:
+        """Tells whether each value has a maker that no further page could displace."""
+        by_history = ByHistory(declared, reading, situation)
+        for path in paths:
+            ruling = by_history.ruling_on(path)
+            if ruling.maker is None:
+                return False
+            # A call that writes a whole function, record or group also fits a value that a later call has put back.
+            is_of_a_record = len(path) > 1 and isinstance(SETTINGS[path[0]].shape, Records)
+            puts_a_record = is_of_a_record and not ruling.maker.operation.startswith("Update")
+            writes_everything = ruling.maker.creates or ruling.maker.effect.edits or puts_a_record
+            is_plain_edit = ruling.is_final and ruling.answer == "hand edit" and not writes_everything
+            events = events_behind(reading.function.name, path)
+            # What was written after the read can't have made the value, however long the other reads have taken since.
+            read_at = max(reading.as_of(read_of(path)), self._created_at)
+            since, until = search_from(ruling.maker.at, read_at), _fresh_until(read_at)
+            if not (is_plain_edit or situation.ledger.covers(events, since, until)):
+                return False
+        return True
+
 
 def _events_behind(paths: Mapping[FunctionId, Iterable[Path]]) -> set[EventName]:
     return {
@@ -144,25 +169,6 @@ def _events_behind(paths: Mapping[FunctionId, Iterable[Path]]) -> set[EventName]
     }
 
 
-def _fresh_until(now: datetime) -> datetime:
-    """Gives how far a search must reach, so that one made a moment ago is not repeated for the seconds since."""
-    return now - _A_SEARCH_STAYS_FRESH - HISTORY_LAGS_BY
-
-
-def _are_makers_known(declared: Desired, reading: Reading, paths: Sequence[Path], situation: Situation) -> bool:
-    """Tells whether each value has a maker that no further page could displace."""
-    by_history = ByHistory(declared, reading, situation)
-    for path in paths:
-        ruling = by_history.ruling_on(path)
-        if ruling.maker is None:
-            return False
-        # A call that writes a whole function, record or group also fits a value that a later call has put back.
-        is_of_a_record = len(path) > 1 and isinstance(SETTINGS[path[0]].shape, Records)
-        puts_a_record = is_of_a_record and not ruling.maker.operation.startswith("Update")
-        writes_everything = ruling.maker.creates or ruling.maker.effect.edits or puts_a_record
-        is_plain_edit = ruling.is_final and ruling.answer == "hand edit" and not writes_everything
-        events = events_behind(reading.function.name, path)
-        since, until = search_from(ruling.maker.at, situation.now), _fresh_until(situation.now)
-        if not (is_plain_edit or situation.ledger.covers(events, since, until)):
-            return False
-    return True
+def _fresh_until(needed_at: datetime) -> datetime:
+    """Gives how far a search must reach, so that one made a moment before is not repeated for the seconds since."""
+    return needed_at - _A_SEARCH_STAYS_FRESH - HISTORY_LAGS_BY
