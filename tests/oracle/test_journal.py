@@ -8,6 +8,7 @@ from random import Random
 
 import pytest
 
+from lambda_drift.services.lambda_.reader import Reader
 from lambda_drift.workflows.commands.journal import JournalReader
 from lambda_drift_emulator.cloud.callers import Caller
 from lambda_drift_emulator.cloud.wire import Refusal
@@ -133,6 +134,27 @@ def test_a_long_read_does_not_search_again_for_an_author_that_the_journal_has_fo
     [grant] = [drift for function in report["functions"] for drift in function["drift"]]
     assert "/alice/" in grant["changed_by"]["principal"]
     assert snapshot.calls["lookup_events"] == lookups_when_brief
+
+
+def test_a_large_check_looks_for_authors_while_its_last_functions_are_still_being_read(monkeypatch):
+    account = Fleet(100)
+    account.command("snapshot", "-o", "desired.yaml")
+    account.clock.sleep(60)
+    account.edit("fn-003", "update_function_configuration", {"Timeout": 99})
+    account.clock.sleep(3600)
+    read_all, lookups_by_the_last_reading = Reader.read_all, []
+
+    def read_in_order(*arguments):
+        yield from sorted(read_all(*arguments), key=lambda live: live.function.name)
+        lookups_by_the_last_reading.append(account.calls["lookup_events"])
+
+    monkeypatch.setattr(Reader, "read_all", read_in_order)
+    report = account.report("check", "desired.yaml")
+    [timeout] = [drift for function in report["functions"] for drift in function["drift"]]
+    assert "/alice/" in timeout["changed_by"]["principal"]
+    assert lookups_by_the_last_reading == [account.calls["lookup_events"]] != [0]
+    account.report("check", "desired.yaml", "--quick")
+    assert account.calls["lookup_events"] == 0
 
 
 def test_a_failed_lookup_vouches_for_no_snapshot_however_fresh(snapshot):

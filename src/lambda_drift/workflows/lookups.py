@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
 from threading import Event
+from typing import TypeAlias
 
 from lambda_drift.core.cloudtrail.journal import search_from
 from lambda_drift.core.cloudtrail.ledger import HISTORY_GOES_BACK, HISTORY_LAGS_BY, Ledger
@@ -28,6 +29,9 @@ from lambda_drift.workflows.session import Session
 PATIENCE = timedelta(seconds=15)
 _PATIENCE_WITHOUT_DRIFT = timedelta(seconds=8)
 _A_SEARCH_STAYS_FRESH = timedelta(seconds=45)
+
+Sought: TypeAlias = tuple[Desired, Reading, Sequence[Path]]
+"""A reading, with the paths of the values whose makers are wanted."""
 
 
 @dataclass
@@ -98,7 +102,7 @@ class Lookups:
             readings = list(readings)
         return [(live, self.by_history(declared[live.function], live).desired) for live in readings]
 
-    def find_makers(self, sought: Sequence[tuple[Desired, Reading, Sequence[Path]]]) -> None:
+    def find_makers(self, sought: Sequence[Sought], is_called_off: Callable[[], bool] = lambda: False) -> None:
         """Searches until the maker of each reading's value at each of its paths is known, or patience runs out."""
         clock, started_at = self.session.clock, self.session.clock.now()
         remaining = list(sought)
@@ -108,7 +112,7 @@ class Lookups:
             # Only the first that is still unknown is tried again for each page, so thousands cost no more than a few.
             while remaining and self._are_makers_known(*remaining[-1], situation):
                 remaining.pop()
-            return not remaining or clock.now() >= started_at + PATIENCE
+            return not remaining or is_called_off() or clock.now() >= started_at + PATIENCE
 
         situation = self.situation()
         remaining[:] = [subject for subject in remaining if not self._are_makers_known(*subject, situation)]

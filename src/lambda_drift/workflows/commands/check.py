@@ -19,6 +19,7 @@ from lambda_drift.core.settings.values import Path, Unknown, known_tags, map_lea
 from lambda_drift.reports.wording import counted, some_of
 from lambda_drift.services.lambda_.api import ReadFailed
 from lambda_drift.services.lambda_.reader import Reader, Request
+from lambda_drift.workflows.commands.early_search import EarlySearch
 from lambda_drift.workflows.commands.journal import EarlierReadings, JournalReader
 from lambda_drift.workflows.commands.outdated_aliases import OutdatedAliases
 from lambda_drift.workflows.commands.roles import RolesInUse
@@ -142,9 +143,11 @@ class _Check:
         requests = [Request(function.name, self._reads, known=(state.settings,)) for function, state in desired.items()]
         session.progress.expect(len(requests))
         journal = None if self.earlier is None else JournalReader(session, target, keyring, self.earlier)
-        lookups = Lookups(session, target)
+        lookups, early_search = Lookups(session, target), EarlySearch(Lookups(session, target), len(requests))
         with lookups.examining(desired, self.scope.settings) if self._corrects_sources else nullcontext():
-            readings, in_sync = self._take(journal.read_all(reader, requests) if journal else reader.read_all(requests))
+            arriving = journal.read_all(reader, requests) if journal else reader.read_all(requests)
+            readings, in_sync = self._take(arriving, early_search)
+        lookups.ledger = lookups.ledger.joined_with(early_search.finish())
         if journal:
             lookups.ledger = lookups.ledger.joined_with(journal.ledger)
         wanted = [live for live in readings if self._is_wanted(live)]
@@ -195,7 +198,9 @@ class _Check:
         """Tells whether CloudTrail's history is asked about what the sources hold as copies or can't give."""
         return not (self.expected.is_from_table or self.quick)
 
-    def _take(self, arriving: Iterable[Reading]) -> tuple[list[Reading], dict[FunctionId, Comparison | None]]:
+    def _take(
+        self, arriving: Iterable[Reading], early_search: EarlySearch
+    ) -> tuple[list[Reading], dict[FunctionId, Comparison | None]]:
         """Keeps the latest reading of each function, and its comparison if that is plainly in sync."""
         readings: dict[FunctionId, Reading] = {}
         in_sync: dict[FunctionId, Comparison | None] = {}
@@ -203,7 +208,11 @@ class _Check:
             if live.function not in readings:  # the journal gives some functions a second, better reading
                 self.session.progress.advance()
             readings[live.function] = live
-            in_sync[live.function] = self._plainly_in_sync(live)
+            desired, comparison = self.expected.of(live.function), self._compare_without_history(live)
+            drifted = [drift.path for drift in comparison.all_drift] if comparison else []
+            in_sync[live.function] = None if drifted or desired.source_changes else comparison
+            if not self.quick:
+                early_search.take(desired, live, drifted)
         return list(readings.values()), in_sync
 
     @property
@@ -225,8 +234,8 @@ class _Check:
             live, settings=map_leaves(live.settings, lambda leaf: _SKIPPED_BY_QUICK if leaf is NOT_READ else leaf)
         )
 
-    def _plainly_in_sync(self, live: Reading) -> Comparison | None:
-        """Gives the comparison of a reading that is in sync, and None if it differs or the history has a say.
+    def _compare_without_history(self, live: Reading) -> Comparison | None:
+        """Compares a reading with its desired state as it stands. Gives None where the history may correct that.
 
         This runs while the other functions are still being read.
         """
@@ -235,12 +244,9 @@ class _Check:
             return None
         stored, config, now = self.expected.records.get(live.function), self.session.config, self.session.clock.now()
         settings = self.scope.settings_of(live.function)
-        comparison = (
-            stored.compare(live, config, now, settings)
-            if stored
-            else compare(desired, live, config, now.date(), settings)
-        )
-        return None if comparison.all_drift or desired.source_changes else comparison
+        if stored:
+            return stored.compare(live, config, now, settings)
+        return compare(desired, live, config, now.date(), settings)
 
     def _compare_all(self, readings: Sequence[Reading], lookups: Lookups) -> list[Comparison]:
         """Compares each reading, and those that differ once more when the history has been asked about them."""
