@@ -84,6 +84,8 @@ class Oracle:
         if edits := self.truth.traceable_edits(has_history=False):
             shown = self.account.json("findings")
             entries = [*(each for each in shown["findings"] if each["state"] == "open"), *shown["unverified"]]
+            if any("a hand edit can pass for a deploy" in note for note in shown["notes"]):
+                edits = {setting for setting in edits if not self.truth.was_copied_before_first_sight(setting)}
             unshown = self._unshown(edits, entries)
             _require(not unshown, "A hand edit is open or unverified", f"{unshown} is not in {_listed(entries)}")
 

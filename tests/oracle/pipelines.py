@@ -58,6 +58,10 @@ class Pipeline:
         """Whether the tool's state shows the monitor the intended value, and no refresh has replaced that."""
         return False
 
+    def has_copied_live(self, setting):
+        """Whether the tool's state holds the live value, whoever made that."""
+        return False
+
     def can_deploy(self):
         """False where the tool would fail: it creates no function that exists, and updates none that is gone."""
         return self.function.exists == bool(self.intended)
@@ -293,6 +297,9 @@ class _Stateful(_Published):
 
     def copies(self, setting):
         return bool(self._copy and self.intended) and self._copy[setting] == self.intended.get(setting)
+
+    def has_copied_live(self, setting):
+        return bool(self._copy) and setting != EXISTENCE and self._copy[setting] == self.function.live[setting]
 
     def can_deploy(self):
         return bool(self.intended) or not self.function.exists

@@ -197,7 +197,23 @@ def test_check_does_not_pass_a_copied_value_while_the_history_is_denied():
     assert (drift, "code" in not_checked) == ({}, True)
 
 
-# history, status and explain
+# findings, history, status and explain
+
+
+@pytest.mark.parametrize("lookups", ["denied", "throttled"])
+def test_findings_gives_no_all_clear_while_a_copied_edit_cannot_be_looked_up(lookups):
+    account, function, terraform = watched("Terraform in S3", is_deployed=False, has_trail=False)
+    terraform.deploy(None)
+    function.set(CLI, {"memory_size": 2048})
+    terraform.refresh()
+    account.lookups = lookups
+    account.wait(minutes=EVERY_WAIT)
+    blind = account.command("findings")
+    assert (blind.exit_code, "a hand edit can pass for a deploy" in " ".join(blind.output.split())) == (3, True)
+    account.lookups = "working"
+    account.wait(minutes=EVERY_WAIT)
+    shown = account.json("findings")
+    assert ([finding["setting"] for finding in shown["findings"]], shown["notes"]) == (["memory_size"], [])
 
 
 @pytest.mark.parametrize("source", ["stack", "imported Terraform", "Terraform in S3", "Pulumi in S3", "trusted script"])

@@ -4,7 +4,18 @@ import pytest
 
 from tests.oracle.oracle import broken_promise
 from tests.oracle.settings import ALIAS, SECRET, TRIGGER, VARIABLE
-from tests.oracle.timelines import CreateByHand, DeleteByHand, Deploy, Destroy, Edit, Lookups, Restore, Timeline, Wait
+from tests.oracle.timelines import (
+    CreateByHand,
+    DeleteByHand,
+    Deploy,
+    Destroy,
+    Edit,
+    Lookups,
+    Refresh,
+    Restore,
+    Timeline,
+    Wait,
+)
 
 RARE = {
     "a secret is edited, and a stack updates another setting before we have read it": Timeline(
@@ -19,6 +30,12 @@ RARE = {
             Edit("script", {VARIABLE: "red"}),
         ),
         at_first={VARIABLE: "red"},
+        has_trail=False,
+    ),
+    "a refresh copies an edit before the first run, while the history can't be read": Timeline(
+        "Pulumi in S3",
+        (Deploy({}), Edit("console", {"environment.DEBUG": "on"}), Refresh(), Lookups("throttled")),
+        at_first=None,
         has_trail=False,
     ),
     "an edit from before a function's deletion says nothing of the next function": Timeline(

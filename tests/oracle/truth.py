@@ -86,6 +86,12 @@ class Truth:
         is_replaced = self._pipeline.deploys - self._deploys_before > 1 and not self._pipeline.tells_at_once
         return self._pipeline.source is None or is_replaced
 
+    def was_copied_before_first_sight(self, setting):
+        """Tells whether a state held this edit when the monitor first saw the function. One note covers all such."""
+        runs_before, maker = self._function.account.runs_before, self._function.maker(setting)
+        created_in = {runs_before(write.at) for write in self._deploys_of(EXISTENCE, self._writes)}
+        return self._pipeline.has_copied_live(setting) and runs_before(maker.at) in created_in
+
     def is_raced(self, setting):
         """Tells whether a person replaced a deploy's value so soon that its event can be taken for the maker's."""
         edits = [write.at for write in self._writes if write.is_by_hand and setting in write.changed]

@@ -196,7 +196,7 @@ def _check_lookups(monitor: Monitor, state: TargetState) -> Check:
         f"that denies it in {state.target.api_region}. If it is throttled, another tool is using the account's two "
         "lookups a second."
     )
-    return Check(name, "failed", detail, mend, alarm="Unchecked")
+    return _blind_spot(name, detail, mend)
 
 
 def _check_roles(monitor: Monitor, recorded: Health, states: Mapping[Target, TargetState]) -> Iterator[Check]:
