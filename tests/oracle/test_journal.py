@@ -2,12 +2,14 @@
 
 import json
 from collections import Counter
+from itertools import product
 from os import environ
 from pathlib import Path
 from random import Random
 
 import pytest
 
+from lambda_drift.core.runs import planning
 from lambda_drift.services.lambda_.reader import Reader
 from lambda_drift.workflows.commands.journal import JournalReader
 from lambda_drift_emulator.cloud.callers import Caller
@@ -261,6 +263,26 @@ def test_an_audit_by_the_journal_reads_little_and_reads_all_where_the_history_fa
     assert sum(bool(function["vouched_until"]) for function in report["functions"]) > 90
     monitored.lookups = "denied"
     assert {function["read_at"] for function in monitored.report("audit", "--journal")["functions"]} == {None}
+
+
+@pytest.mark.parametrize(("capacity", "pages"), [(1000, 24), (5, 5)])
+def test_a_run_that_falls_behind_lists_versions_once_and_no_more_than_it_has_time_for(monkeypatch, capacity, pages):
+    account = Fleet(120)
+    for name, build in product(account.names, range(10)):
+        account.answer("lambda", "update_function_code", CODE | {"FunctionName": name, "S3Key": f"{build}.jar"})
+        account.answer("lambda", "publish_version", {"FunctionName": name})
+    answer, pages_of_versions = account.answer, []
+
+    def on_a_small_budget(service, method, request):
+        account.clock.sleep(10 if method == "get_function_recursion_config" else 0)
+        pages_of_versions.extend([request] if request.get("FunctionVersion") == "ALL" else [])
+        return answer(service, method, request)
+
+    account.answer = on_a_small_budget
+    monkeypatch.setattr(planning, "capacity", lambda *_: capacity)
+    account.start_monitor()
+    assert 60 < account.calls["get_function_recursion_config"] < 120
+    assert len(pages_of_versions) == pages
 
 
 @pytest.mark.parametrize("payload", [{}, {"functions": ["fn-*"]}], ids=str)

@@ -43,6 +43,14 @@ def has_changed(record: Record, listed: Reading) -> bool:
     )
 
 
+def capacity(shared_calls: float, functions: int) -> int:
+    """Gives how many full reads fit in a run's calls, beside the listing of the functions.
+
+    For each full read, the run may also list one page of published versions.
+    """
+    return max(int((shared_calls - functions / FUNCTIONS_A_PAGE) / (SHARED_CALLS_PER_FUNCTION + 1)), 1)
+
+
 @dataclass(frozen=True)
 class Rotation:
     """Spreads a fleet's full reads over the runs."""

@@ -1,5 +1,6 @@
 """The calls behind each read of one function, how many versions are read, and the wait for an update to finish."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from math import ceil
@@ -35,6 +36,8 @@ class LambdaFetches:
     def __init__(self, api: LambdaApi, bulk: BulkReads, clock: Clock) -> None:
         self._api, self._bulk, self._clock = api, bulk, clock
         self._breaker = Breaker()
+        self._version_pages = 0
+        self.most_version_pages = sys.maxsize
 
     def by_read(self, policy_reads: int) -> dict[Read, Fetch]:
         """Gives the fetches in the order in which to make them. `policy_reads` is how many functions will need one.
@@ -51,13 +54,19 @@ class LambdaFetches:
             Read.ASYNC_INVOKE: partial(self._by_qualifier, Read.ASYNC_INVOKE),
             Read.PROVISIONED: self._provisioned,
             Read.EVENT_SOURCES: self._triggers,
-            Read.POLICY: partial(self._permissions, _version_pages(policy_reads)),
+            Read.POLICY: partial(self._permissions, self._pages_for(policy_reads)),
             Read.RECURSION: partial(self._single_call, Read.RECURSION),
         }
 
     def searches_for_versions(self, policy_reads: int) -> list[Callable[[], object]]:
         """Gives the searches that triggers and policies need, to start early, as each can wait for CloudTrail."""
-        return [self._bulk.mappings, partial(self._unnamed_versions, "", _version_pages(policy_reads))]
+        return [self._bulk.mappings, partial(self._unnamed_versions, "", self._pages_for(policy_reads))]
+
+    def _pages_for(self, policy_reads: int) -> int:
+        """Gives how many pages of versions to list. It never shrinks, so that later reads share an earlier listing."""
+        wanted = min(ceil(policy_reads / _FUNCTIONS_PER_PAGE_OF_VERSIONS), self.most_version_pages)
+        self._version_pages = max(self._version_pages, wanted)
+        return self._version_pages
 
     def function(self, name: str) -> Tree:
         """Gives GetFunction's answer, after any update has finished."""
@@ -211,7 +220,3 @@ class LambdaFetches:
                 return None
             unknown = failure.unknown
         return mapping | {"FilterCriteria": unknown} if responses.hides_filters(mapping) else mapping
-
-
-def _version_pages(policy_reads: int) -> int:
-    return ceil(policy_reads / _FUNCTIONS_PER_PAGE_OF_VERSIONS)

@@ -60,6 +60,10 @@ class Reader:
         """Gives a reading of each function from the target's listing, by name. Raises ReadFailed."""
         return self._bulk.functions()
 
+    def limit_version_pages(self, most: int) -> None:
+        """Shortens the listing of published versions, for a caller that asks for more readings than it has time for."""
+        self._lambda.most_version_pages = most
+
     def from_listings(self, name: str) -> Reading:
         """Reads a function from the bulk reads alone. Those can't tell that an update is under way."""
         listed = self.listing()[name]

@@ -122,6 +122,7 @@ class _Sweep:
     def _read_the_rest(self, observer: Observer, reader: Reader) -> None:
         """Makes the full reads while the history is being searched, then whatever that names, and then the rest."""
         deadline, planned = self.stacks.deadline, self._further_reads(observer)
+        reader.limit_version_pages(self._rotation(self._watched(observer)).capacity)
         time_for_news = min((deadline - self.monitor.clock.now()) / 5, _MOST_KEPT_FOR_NEWS)
         if self.journal.is_relied_on:
             time_for_news = max(time_for_news, _LEAST_KEPT_FOR_NEWS)
@@ -270,6 +271,5 @@ class _Sweep:
     def _rotation(self, fleet: Iterable[Record]) -> planning.Rotation:
         functions = sum(record.last_known.exists is not False for record in fleet)
         calls = _run_time(self.monitor).total_seconds() * self.monitor.session.rates("sweep").shared
-        capacity = max(int((calls - functions / planning.FUNCTIONS_A_PAGE) / planning.SHARED_CALLS_PER_FUNCTION), 1)
-        journal = self.journal
+        capacity, journal = planning.capacity(calls, functions), self.journal
         return planning.Rotation(functions, capacity, self.monitor.config, journal.is_relied_on, journal.vouched_since)
