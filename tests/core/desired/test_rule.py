@@ -143,9 +143,14 @@ HIDDEN_VALUES = {
     "a suspect after the creation": ([creation("script"), maybe("alice")], {}, ("hand edit", None)),
     "two certain people": ([certainly("bob"), certainly("alice")], {}, ("hand edit", None)),
     "a new expression replaces an earlier edit": (
-        [certainly("alice"), maybe("stack")],
+        [certainly("alice"), certainly("stack")],
         NEW_SECRET,
         ("deploy", "stack"),
+    ),
+    "unless its deploy only may have written variables": (
+        [certainly("alice"), maybe("stack")],
+        NEW_SECRET,
+        ("unverified", None),
     ),
     "and not a later one": ([maybe("stack"), certainly("alice")], NEW_SECRET, ("hand edit", "alice")),
 }
